@@ -16,7 +16,7 @@ from pdegen import store
 from pdegen.cache import cached_dataset
 from pdegen.errors import UserError
 from pdegen.output import StrPath
-from pdegen.recipe import Recipe, load_recipe, preset_names
+from pdegen.recipe import Recipe, RecipeSource, load_recipe, preset_names
 from pdegen.resampling import resample
 from pdegen.scheduling import usable_cores
 
@@ -58,6 +58,13 @@ class Dataset:
         recipe = self.header.recipe or (self.header.source or {}).get("recipe")
         return int(recipe["seed"]) if recipe and recipe.get("prior") else None
 
+    @cached_property
+    def namesake(self) -> bool:
+        """Whether it has a preset's name, but no recipe or one for another problem."""
+        if self.name not in preset_names():
+            return False
+        return self.header.recipe is None or _problem(self.header.recipe) != _problem(self.name)
+
     def times(self, task: Task) -> NDArray[np.float64]:
         """The times of the frames that `task` uses."""
         time = self.header.time
@@ -80,6 +87,11 @@ class Dataset:
             return None
         first, second, *_ = self.times(task)
         return load_recipe(self.header.recipe, {"time.final": float(second - first), "time.snapshots": 2})
+
+
+def _problem(source: RecipeSource) -> tuple[object, ...]:
+    recipe = load_recipe(source)
+    return recipe.equation, recipe.domain.length, recipe.time.final, recipe.prior
 
 
 @dataclass(frozen=True)

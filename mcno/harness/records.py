@@ -78,6 +78,7 @@ class Row(BaseModel):
     protocol_summary: str = ""  # the protocol in a sentence, for captions
     paper: dict[str, Any] | None = None  # the fields of `Paper`
 
+    namesake: bool = False  # the dataset has a preset's name, but is not known to pose its problem
     data_key: str  # equal where the training data and split are the same, across machines too
     test_key: str  # the same for the test samples, whatever the resolution
     digest: str  # of the dataset file

@@ -259,6 +259,7 @@ class Run:
                 "options": setup.options,
                 "training": setup.training_settings,
                 "paper": asdict(paper) if paper else None,
+                "namesake": parts.seen.dataset.namesake,
                 "data_key": key_of(parts.seen.portable_key, parts.val),
                 "test_key": test.samples.portable_key,
                 "digest": parts.seen.dataset.digest,

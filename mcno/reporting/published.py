@@ -30,7 +30,7 @@ SECONDS = {  # an epoch on a V100, on the coarsest and the finest grid
 
 def _grids(row: Row) -> tuple[int, ...]:
     as_published = (row.protocol, row.task, row.own, row.sweep_key) == ("paper", "final", True, None)
-    return GRIDS.get(row.dataset, ()) if as_published else ()
+    return GRIDS.get(row.dataset, ()) if as_published and not row.namesake else ()
 
 
 def published_error(row: Row) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 
 from mcno.harness.records import Row
 
-COLUMNS = [name for name in Row.model_fields if name not in ("paper", "protocol_summary", "details")]
+_FOR_TABLES_ONLY = ("paper", "protocol_summary", "details", "namesake")
+COLUMNS = [name for name in Row.model_fields if name not in _FOR_TABLES_ONLY]
 
 
 def spreadsheet(rows: Iterable[Row]) -> str:

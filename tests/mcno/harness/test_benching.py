@@ -246,3 +246,12 @@ def test_an_annotation_that_only_a_type_checker_can_resolve(bench, net_file):
     net_file.write_text(net_file.read_text().replace("width: int", "width: Unimported"))
     (row,) = bench(f"{net_file}:Net", set={"Net.width": 3}).rows
     assert (row.status, row.parameters) == ("ok", 22)
+
+
+@pytest.mark.parametrize(
+    ("change", "shown"),
+    [({"seed": 3}, True), ({"equation.viscosity": 0.2}, False), ({"prior.tau": 7}, False)],
+)
+def test_a_published_figure_needs_the_published_problem_and_not_just_its_name(bench, tmp_path, change, shown):
+    path = pdegen.generate("burgers", tmp_path / "burgers.nc", samples=40, resolution=256, set=change)
+    assert ("(0.0064)" in str(bench("mcno", path, protocol="paper", epochs=1, set=TINY_MCNO))) == shown
