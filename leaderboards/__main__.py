@@ -3,7 +3,7 @@ import click
 import mcno
 from leaderboards import RUNS
 from leaderboards.publishing import publish
-from leaderboards.search import SEARCHED, search
+from leaderboards.search import SEARCHED, recorded_trials, search
 from leaderboards.tables import BENCHES
 
 
@@ -11,20 +11,31 @@ from leaderboards.tables import BENCHES
 @click.argument("names", nargs=-1, type=click.Choice(list(BENCHES)))
 @click.option("--models", metavar="A,B", help="Only these of each bench's models.")
 @click.option("--seeds", type=int, help="Only the first seeds.")
-@click.option("--minutes", type=float, help="Cap each run.  [default: 30 on a CPU, none on a GPU]")
+@click.option("--minutes", type=float, help="Cap each run.  [default: the table's own]")
 @click.option("--workers", default=1, help="Runs at once.")
+@click.option("--search", "search_again", is_flag=True, help="Repeat the recorded searches of `tuned`.")
 def main(
-    names: tuple[str, ...], models: str | None, seeds: int | None, minutes: float | None, workers: int
+    names: tuple[str, ...],
+    models: str | None,
+    seeds: int | None,
+    minutes: float | None,
+    workers: int,
+    search_again: bool,
 ) -> None:
     """Run the benches NAMES, or all, and add their rows to the tables under datasets/."""
-    for name in names or BENCHES:
-        bench = BENCHES[name]
-        chosen = [model for model in bench.models if not models or model in models.split(",")]
+    benches = {name: BENCHES[name] for name in names or BENCHES}
+    known = sorted({model for bench in benches.values() for model in bench.models})
+    wanted = [model.strip().lower() for model in models.split(",")] if models else known
+    if strangers := [model for model in wanted if model not in known]:
+        raise click.UsageError(f"These benches have no {', '.join(strangers)}, only {', '.join(known)}.")
+    for name, bench in benches.items():
+        chosen = [model for model in bench.models if model in wanted]
         if not chosen:
             continue
         if bench.protocol == "tuned" and not bench.table:
             for model in filter(SEARCHED.__contains__, chosen):
-                search(bench.dataset, model, bench.options["resolutions"], workers)
+                if search_again or not recorded_trials(bench.dataset, model):
+                    search(bench.dataset, model, bench.options["resolutions"], workers)
         board = mcno.bench(
             bench.dataset,
             chosen,

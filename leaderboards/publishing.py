@@ -28,5 +28,6 @@ def publish(runs: Path, table: Path) -> None:
                 shutil.copy(file, table)
     for section in sections_of(results.rows, RunFiles(Found(row, table) for row in results.rows)):
         for chart in charts_of(section):
-            if chart.title.startswith(FIGURES):
+            points = sum(len(curve.x) for curve in chart.panels[0].curves)
+            if chart.title.startswith(FIGURES) and points > 1:
                 (table / f"{slug(chart.title)}.png").write_bytes(*drawn(chart, ["png"]))

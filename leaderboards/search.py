@@ -59,6 +59,10 @@ def search(dataset: str, model: str, grid: int, workers: int) -> None:
     _write_protocol()
 
 
+def recorded_trials(dataset: str, model: str) -> list[dict[str, Any]]:
+    return [trial for trial in _recorded(dataset) if trial["model"] == model]
+
+
 def _start(dataset: str, model: str) -> Settings:
     if model == "fno-matched":
         return _matched(dataset, layers=4)
@@ -92,7 +96,7 @@ def _with_modes(model: str, modes: int) -> Settings:
 
 def _matched(dataset: str, layers: int) -> Settings:
     """The FNO of this depth with the lattice model's modes and, as nearly as can be, its parameter count."""
-    trials = [trial for trial in _recorded(dataset) if trial["model"] == "mcno-lattice"]
+    trials = recorded_trials(dataset, "mcno-lattice")
     lattice = {key: value for key, value in _best(trials).items() if not key.startswith("train.")}
 
     def size(name: str, options: Settings) -> int:
@@ -124,7 +128,7 @@ def _write_protocol() -> None:
     text = PROTOCOL.read_text().partition(MARKER)[0] + MARKER
     for dataset in FIRST_MODES:
         for model in SEARCHED:
-            if trials := [trial for trial in _recorded(dataset) if trial["model"] == model]:
+            if trials := recorded_trials(dataset, model):
                 text += f"\n[datasets.{dataset}.{model}]\n"
                 text += "".join(f"{key} = {value}\n" for key, value in _best(trials).items())
     write_text(PROTOCOL, text, force=True)

@@ -24,12 +24,14 @@ class Bench:
     options: dict[str, Any] = field(default_factory=dict)  # of `mcno.bench`
     table: str = ""  # the protocol's own, unless named
     fixed: dict[str, Any] = field(default_factory=dict)  # as by `--set`
+    minutes: float | None = None  # for a table that gives each model the same time
 
     @property
     def folder(self) -> Path:
         return PUBLISHED / self.dataset / (self.table or self.protocol)
 
     def settings(self, models: Sequence[str], minutes: float | None) -> dict[str, Any]:
+        minutes = minutes or self.minutes
         if not ON_CPU or self.protocol == "quick":
             return self.fixed | ({"train.max_minutes": minutes} if minutes else {})
         shrunk = {name: mcno.model_spec(name).shrunk for name in models if name in ALL}
@@ -81,6 +83,6 @@ BENCHES = {
     "kdv-tuned-fresh": _fresh(_tuned("kdv", 1024, seeds=1)),
     "burgers-long": _LONG,
     "burgers-long-fresh": _fresh(_LONG),
-    "burgers-shock-tuned": _tuned("burgers-shock", 1024, seeds=1),
-    "kdv-solitons-tuned": _tuned("kdv-solitons", 256, seeds=1),
+    "burgers-shock-tuned": replace(_tuned("burgers-shock", 1024, seeds=1), minutes=5),
+    "kdv-solitons-tuned": replace(_tuned("kdv-solitons", 256, seeds=1), minutes=5),
 }
