@@ -35,7 +35,7 @@ def main(
         if bench.protocol == "tuned" and not bench.table:
             for model in filter(SEARCHED.__contains__, chosen):
                 if search_again or not recorded_trials(bench.dataset, model):
-                    search(bench.dataset, model, bench.options["resolutions"], workers)
+                    search(bench.dataset, model, bench.options["resolutions"], bench.minutes, workers)
         board = mcno.bench(
             bench.dataset,
             chosen,

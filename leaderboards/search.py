@@ -1,7 +1,8 @@
-"""The search behind `tuned`: seven short trials for each model, scored on validation samples.
+"""The search behind `tuned`: a few short trials for each model, scored on validation samples.
 
 The trials see a copy of the preset that ends before its test samples. Three try the learning rate, two
-then the modes, and two the width, each stage starting from the best so far.
+then the modes, and two the width, each stage starting from the best so far. For a table of equal training
+times the trials take equal times too, and two more try the depth.
 """
 
 import csv
@@ -17,8 +18,10 @@ from pdegen.output import write_text
 
 SEARCHED = ("mcno-lattice", "fno-matched", "fno", "mcno")  # the second takes its size from the first
 TRAIN, VALIDATE, EPOCHS = 900, 100, 20
+TIMED_SHARE, TIMED_EPOCHS = 0.1, 100  # a timed trial's share of a run, and more epochs than fit in it
 RATES = (3e-3, 1e-2, 3e-2)
 FACTORS = (2 / 3, 3 / 2)
+DEPTH_FACTORS = (3 / 4, 2)
 FIRST_MODES = {"burgers": 24, "kdv": 16, "burgers-shock": 48, "kdv-solitons": 48}
 COLUMNS = ("model", "settings", "epochs", "parameters", "train_seconds", "val_rel_l2")
 PROTOCOL = BUILT_IN / "tuned.toml"
@@ -27,11 +30,12 @@ MARKER = "# The search writes all that follows, from datasets/*/tuned/search.csv
 Settings = dict[str, Any]
 
 
-def search(dataset: str, model: str, grid: int, workers: int) -> None:
+def search(dataset: str, model: str, grid: int, minutes: float | None, workers: int) -> None:
     """Record the trials of `model`, and make the best of them its settings under `tuned`."""
     trials: list[dict[str, Any]] = []
-    best = _start(dataset, model)
-    for stage in (_rates, _modes, _widths):
+    best = _start(dataset, model, grid, timed=minutes is not None)
+    limit = {"train.max_minutes": TIMED_SHARE * minutes} if minutes else {}
+    for stage in (_rates, _modes, _widths, *([_depths] if minutes else [])):
         named = {
             f"{model}-{len(trials) + i}": best | change
             for i, change in enumerate(stage(dataset, model, best))
@@ -41,10 +45,11 @@ def search(dataset: str, model: str, grid: int, workers: int) -> None:
             dict.fromkeys(named, model),
             protocol="tuned",
             resolutions=grid,
-            epochs=EPOCHS,
+            epochs=TIMED_EPOCHS if minutes else EPOCHS,
             train=TRAIN,
             test=VALIDATE,
             set={"data.samples": TRAIN + VALIDATE}
+            | limit
             | {f"{name}.{key}": value for name, settings in named.items() for key, value in settings.items()},
             workers=workers,
             output=RUNS / "search" / f"{dataset}-{model}-{stage.__name__.strip('_')}",
@@ -53,7 +58,7 @@ def search(dataset: str, model: str, grid: int, workers: int) -> None:
         for name, settings in named.items():
             row = rows[name]
             found = row.parameters, round(row.train_seconds or 0, 1), row.rel_l2 if row.ok else float("inf")
-            trials.append(dict(zip(COLUMNS, (model, json.dumps(settings), EPOCHS, *found), strict=True)))
+            trials.append(dict(zip(COLUMNS, (model, json.dumps(settings), row.epochs, *found), strict=True)))
         best = _best(trials)
     _record(dataset, [*(trial for trial in _recorded(dataset) if trial["model"] != model), *trials])
     _write_protocol()
@@ -63,11 +68,13 @@ def recorded_trials(dataset: str, model: str) -> list[dict[str, Any]]:
     return [trial for trial in _recorded(dataset) if trial["model"] == model]
 
 
-def _start(dataset: str, model: str) -> Settings:
+def _start(dataset: str, model: str, grid: int, *, timed: bool) -> Settings:
     if model == "fno-matched":
         return _matched(dataset, layers=4)
     sized = {"samples": 100} if model == "mcno" else _with_modes(model, FIRST_MODES[dataset])
-    return sized | {"width": 32 if model == "mcno-lattice" else 64}
+    if model == "mcno" and timed and grid > 256:
+        sized["train.loss_points"] = 128
+    return sized | {"width": 32 if model == "mcno-lattice" else 48 if timed else 64}
 
 
 def _rates(dataset: str, model: str, best: Settings) -> Iterator[Settings]:
@@ -87,6 +94,13 @@ def _widths(dataset: str, model: str, best: Settings) -> Iterator[Settings]:
     if model == "fno-matched":
         return (_matched(dataset, layers) for layers in (6, 8))
     return ({"width": 8 * round(best["width"] * factor / 8)} for factor in FACTORS)
+
+
+def _depths(dataset: str, model: str, best: Settings) -> Iterator[Settings]:
+    if model == "fno-matched":
+        return (_matched(dataset, layers) for layers in (2, 10))
+    usual = 5 if model == "mcno-lattice" else 4
+    return ({"layers": round(usual * factor)} for factor in DEPTH_FACTORS)
 
 
 def _with_modes(model: str, modes: int) -> Settings:

@@ -84,5 +84,7 @@ BENCHES = {
     "burgers-long": _LONG,
     "burgers-long-fresh": _fresh(_LONG),
     "burgers-shock-tuned": replace(_tuned("burgers-shock", 1024, seeds=1), minutes=5),
+    # The lattice model's cost does not grow with the grid, so `fno` may try a cheaper one too.
+    "burgers-shock-coarse": replace(_tuned("burgers-shock", 256, seeds=1), models=["fno"], minutes=5),
     "kdv-solitons-tuned": replace(_tuned("kdv-solitons", 256, seeds=1), minutes=5),
 }
