@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 import torch
+from pytorch_optimizer import SOAP
 from torch import Tensor, nn
 
 import mcno
@@ -20,6 +21,7 @@ from mcno.harness.entrants import entrant
 from mcno.harness.measures import synchronise
 from mcno.harness.protocol import load_protocol, training_from
 from mcno.harness.settings import Training
+from mcno.harness.soap import BETAS
 from mcno.harness.surrogate import Blueprint
 from mcno.harness.training import Trainer
 
@@ -37,6 +39,7 @@ def comparisons(device: torch.device) -> Iterator[Comparison]:
         yield _compared("mcno", 8192, device, goal=25, loss_points=LOSS_POINTS)
     for size in TIMED:
         yield _compared("fno", size, device, goal=2)
+    yield _soap_compared(device)
 
 
 def every_network(device: torch.device) -> Iterator[tuple[object, ...]]:
@@ -93,6 +96,27 @@ def _compared(
         goal=goal,
         accuracy=f"outputs differ by {difference:.0e} with equal weights",
         accurate=difference < 1e-5,
+    )
+
+
+def _soap_compared(device: torch.device) -> Comparison:
+    """The same trainer on both sides, so that only the optimiser differs."""
+    frames = burgers(EPOCH, 256, device)
+    settings = Training(optimizer="soap", schedule="quadratic", lr=1e-2, weight_decay=0, epochs=6)
+    ours = trainer_for("mcno-lattice", frames, settings)
+    theirs = trainer_for("mcno-lattice", frames, settings.model_copy(update={"cuda_graph": False}))
+    theirs.optimiser = SOAP(theirs.parameters, betas=BETAS, weight_decay=0, precondition_1d=True)
+    alternate(ours.epoch, theirs.epoch, rounds=1)
+    our_time, their_time = alternate(ours.epoch, theirs.epoch, rounds=settings.epochs - 1)
+    our_loss, their_loss = (trainer.curve[-1][2] for trainer in (ours, theirs))
+    return Comparison(
+        work="`mcno-lattice` epoch with SOAP" + ", GPU" * frames.is_cuda,
+        peer="pytorch-optimizer",
+        ours=our_time,
+        theirs=their_time,
+        goal=2,
+        accuracy=f"last loss {our_loss:.2g} against {their_loss:.2g}",
+        accurate=our_loss < 1.5 * their_loss,
     )
 
 
