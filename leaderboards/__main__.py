@@ -32,7 +32,7 @@ def main(
         chosen = [model for model in bench.models if model in wanted]
         if not chosen:
             continue
-        if bench.protocol == "tuned" and not bench.table:
+        if bench.searches:
             for model in filter(SEARCHED.__contains__, chosen):
                 if search_again or not recorded_trials(bench.dataset, model):
                     search(bench.dataset, model, bench.options["resolutions"], bench.minutes, workers)

@@ -25,6 +25,7 @@ class Bench:
     table: str = ""  # the protocol's own, unless named
     fixed: dict[str, Any] = field(default_factory=dict)  # as by `--set`
     minutes: float | None = None  # for a table that gives each model the same time
+    searches: bool = False  # one bench a dataset does, and the others take its settings
 
     @property
     def folder(self) -> Path:
@@ -43,7 +44,7 @@ def _tuned(dataset: str, grid: int, seeds: int) -> Bench:
     """Trained on a grid that resolves the data, and tested on the full one too."""
     full = [8192 if dataset.startswith("burgers") else 1024]
     options = {"resolutions": grid, "test_resolutions": full, "seeds": seeds}
-    return Bench(dataset, "tuned", [*SEARCHED, "linear"], options)
+    return Bench(dataset, "tuned", [*SEARCHED, "linear"], options, searches=True)
 
 
 def _fresh(bench: Bench) -> Bench:
@@ -60,6 +61,7 @@ _LONG = replace(
     _tuned("burgers", 256, seeds=1),
     models=["mcno-lattice"],
     table="long",
+    searches=False,
     fixed={"train.epochs": 2000} | {f"mcno-lattice.{key}": value for key, value in _DEEPER.items()},
 )
 _ON_EVERY_GRID = ["mcno", "linear"] if ON_CPU else ALL
@@ -85,6 +87,8 @@ BENCHES = {
     "burgers-long-fresh": _fresh(_LONG),
     "burgers-shock-tuned": replace(_tuned("burgers-shock", 1024, seeds=1), minutes=5),
     # The lattice model's cost does not grow with the grid, so `fno` may try a cheaper one too.
-    "burgers-shock-coarse": replace(_tuned("burgers-shock", 256, seeds=1), models=["fno"], minutes=5),
+    "burgers-shock-coarse": replace(
+        _tuned("burgers-shock", 256, seeds=1), models=["fno"], minutes=5, searches=False
+    ),
     "kdv-solitons-tuned": replace(_tuned("kdv-solitons", 256, seeds=1), minutes=5),
 }
