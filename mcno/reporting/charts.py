@@ -108,7 +108,13 @@ def _error_and_time(points: Mapping[str, Mapping[Any, Entry]], frame: Panel) -> 
 
 def _against_grid(lines: Sequence[Line]) -> Chart:
     frame = Panel(x_label="Resolution s", log_x=True, ticks={size: str(size) for size in grids_of(lines)})
-    panels = _error_and_time({line.name: line.entries for line in lines}, frame)
+    # A sampled loss does other work in an epoch, so one curve through both kinds would show a false trend.
+    curves: dict[str, dict[int, Entry]] = {}
+    for line in lines:
+        for size, entry in line.entries.items():
+            name = f"{line.name}, sampled loss" if "sampled" in entry.marks else line.name
+            curves.setdefault(name, {})[size] = entry
+    panels = _error_and_time(curves, frame)
     return Chart("error and time against resolution", f"Trained and tested on each grid. {_BARS}", panels)
 
 

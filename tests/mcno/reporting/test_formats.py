@@ -15,6 +15,9 @@ from markdown_it import MarkdownIt
 
 from mcno import Leaderboard
 from mcno.reporting import latex, markdown
+from mcno.reporting.charts import charts_of
+from mcno.reporting.run_files import Found, RunFiles
+from mcno.reporting.sections import sections_of
 from tests.mcno.reporting.made_up import AWKWARD_NAMES, results, row, seeds
 
 DATASET = AWKWARD_NAMES[0]
@@ -79,6 +82,15 @@ def test_figures_and_their_file_names(folder):
     pictures = re.findall(r"svg\+xml;base64,([^\"]+)", (folder / "report.html").read_text("utf-8"))
     texts = {text for each in pictures for text in ElementTree.fromstring(base64.b64decode(each)).itertext()}
     assert {*AWKWARD_NAMES, "$a$", "=1+1.a_b"} <= texts
+
+
+def test_sampled_runs_get_their_own_curve_against_resolution(tmp_path):
+    rows = [row(resolution=256), row(resolution=512), row(resolution=1024, marks=["sampled"])]
+    (section,) = sections_of(rows, RunFiles(Found(each, tmp_path) for each in rows))
+    chart = charts_of(section)[0]
+    for panel in chart.panels:
+        grids = {curve.label: curve.x for curve in panel.curves}
+        assert grids == {"mcno": [256, 512], "mcno, sampled loss": [1024]}
 
 
 def test_notebook(folder):
