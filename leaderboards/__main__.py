@@ -5,6 +5,7 @@ from leaderboards import RUNS
 from leaderboards.publishing import publish
 from leaderboards.search import SEARCHED, recorded_trials, search
 from leaderboards.tables import BENCHES
+from pdegen.errors import unknown
 
 
 @click.command()
@@ -26,8 +27,9 @@ def main(
     benches = {name: BENCHES[name] for name in names or BENCHES}
     known = sorted({model for bench in benches.values() for model in bench.models})
     wanted = [model.strip().lower() for model in models.split(",")] if models else known
-    if strangers := [model for model in wanted if model not in known]:
-        raise click.UsageError(f"These benches have no {', '.join(strangers)}, only {', '.join(known)}.")
+    for model in wanted:
+        if model not in known:
+            raise click.UsageError(str(unknown("model", model, known)))
     for name, bench in benches.items():
         chosen = [model for model in bench.models if model in wanted]
         if not chosen:
@@ -36,17 +38,20 @@ def main(
             for model in filter(SEARCHED.__contains__, chosen):
                 if search_again or not recorded_trials(bench.dataset, model):
                     search(bench.dataset, model, bench.options["resolutions"], bench.minutes, workers)
-        board = mcno.bench(
-            bench.dataset,
-            chosen,
-            protocol=bench.protocol,
-            set=bench.settings(chosen, minutes),
-            workers=workers,
-            output=RUNS / name,
-            **bench.options | ({"seeds": seeds} if seeds else {}),
-        )
-        board.print()
-        publish(RUNS / name, bench.folder)
+        caps = {model: minutes or bench.cap(model) for model in chosen}
+        for cap in dict.fromkeys(caps.values()):
+            alike = [model for model in chosen if caps[model] == cap]
+            board = mcno.bench(
+                bench.dataset,
+                alike,
+                protocol=bench.protocol,
+                set=bench.settings(alike, cap),
+                workers=workers,
+                output=RUNS / name,
+                **bench.options | ({"seeds": seeds} if seeds else {}),
+            )
+            board.print()
+            publish(RUNS / name, bench.folder)
 
 
 main()

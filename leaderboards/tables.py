@@ -25,19 +25,26 @@ class Bench:
     table: str = ""  # the protocol's own, unless named
     fixed: dict[str, Any] = field(default_factory=dict)  # as by `--set`
     minutes: float | None = None  # for a table that gives each model the same time
+    cpu_caps: dict[str, float] = field(default_factory=dict)  # minutes, by model
     searches: bool = False  # one bench a dataset does, and the others take its settings
 
     @property
     def folder(self) -> Path:
         return PUBLISHED / self.dataset / (self.table or self.protocol)
 
+    def cap(self, model: str) -> float | None:
+        if self.minutes or not self._is_limited:
+            return self.minutes
+        return self.cpu_caps.get(model, CAP_MINUTES)
+
     def settings(self, models: Sequence[str], minutes: float | None) -> dict[str, Any]:
-        minutes = minutes or self.minutes
-        if not ON_CPU or self.protocol == "quick":
-            return self.fixed | ({"train.max_minutes": minutes} if minutes else {})
-        shrunk = {name: mcno.model_spec(name).shrunk for name in models if name in ALL}
+        shrunk = {name: mcno.model_spec(name).shrunk for name in models if name in ALL and self._is_limited}
         sizes = {f"{name}.{key}": value for name, options in shrunk.items() for key, value in options.items()}
-        return self.fixed | {"train.max_minutes": minutes or CAP_MINUTES} | sizes
+        return self.fixed | ({"train.max_minutes": minutes} if minutes else {}) | sizes
+
+    @property
+    def _is_limited(self) -> bool:
+        return ON_CPU and self.protocol != "quick"
 
 
 def _tuned(dataset: str, grid: int, seeds: int) -> Bench:
@@ -80,8 +87,9 @@ BENCHES = {
     "kdv-paper-grids": Bench("kdv", "paper", _ON_EVERY_GRID, {"resolutions": [256, 512, 1024]}),
     "burgers-samples": Bench("burgers", "paper", ["mcno"], _SAMPLES | {"resolutions": 256}, "samples"),
     "kdv-samples": Bench("kdv", "paper", ["mcno"], _SAMPLES | {"resolutions": 128}, "samples"),
-    "burgers-tuned": _tuned("burgers", 256, seeds=3),
-    "kdv-tuned": _tuned("kdv", 1024, seeds=3),
+    # Models that are slower than the lattice model get the time that its 500 epochs take.
+    "burgers-tuned": replace(_tuned("burgers", 256, seeds=3), cpu_caps={"fno": 12, "mcno": 12}),
+    "kdv-tuned": replace(_tuned("kdv", 1024, seeds=3), cpu_caps={"fno": 8, "fno-matched": 8, "mcno": 8}),
     "kdv-tuned-fresh": _fresh(_tuned("kdv", 1024, seeds=1)),
     "burgers-long": _LONG,
     "burgers-long-fresh": _fresh(_LONG),
