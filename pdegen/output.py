@@ -20,7 +20,9 @@ def check_output(path: StrPath, *, force: bool, size: int = 0) -> Path:
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is not a regular file. Name a new path for the output.")
     if path.exists() and not force:
-        raise UserError(f"{path} already exists. Choose another output, or pass --force to replace it.")
+        raise UserError(
+            f"{path} already exists. Choose another output, or replace it with --force (Python: force=True)."
+        )
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir():
         raise UserError(f"Cannot write {path}: {folder} is a file, not a folder.")
