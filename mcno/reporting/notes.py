@@ -58,7 +58,9 @@ class Usual:
 
     def _departures(self, entry: Entry) -> Iterator[str]:
         row = entry.row
-        if changed := {key: value for key, value in row.changed.items() if not _swept(row, key)}:
+        said = row.options if "shrunk" in entry.marks else {}
+        changed = {key: value for key, value in row.changed.items() if not (_swept(row, key) or key in said)}
+        if changed:
             yield f"Set for this model alone: {assignments(changed)}."
         elif "custom" in entry.marks and not row.changed:
             yield "Set up by the user, not by the protocol."

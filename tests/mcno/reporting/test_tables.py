@@ -194,3 +194,11 @@ def test_any_mixture_of_rows_gives_whole_tables(rows):
     assert bool(str(shown)) == bool(rows)
     for table in shown._main_tables:
         assert {len(line) for line in (*table.body, *table.footer)} == {len(table.columns)}
+
+
+def test_the_options_of_a_shrunk_model_are_given_once(board):
+    changed = {"width": 8, "train.lr": 0.1}
+    shrunk = row("gno", marks=("shrunk", "custom"), options={"width": 8}, changed=changed)
+    text = prose(board([row(), shrunk]))
+    assert text.count("width=8") == 1
+    assert "Set for this model alone: train.lr=0.1." in text
