@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import mcno
@@ -28,6 +29,7 @@ def publish(runs: Path, table: Path) -> None:
                 shutil.copy(file, table)
     for section in sections_of(results.rows, RunFiles(Found(row, table) for row in results.rows)):
         for chart in charts_of(section):
-            points = sum(len(curve.x) for curve in chart.panels[0].curves)
-            if chart.title.startswith(FIGURES) and points > 1:
-                (table / f"{slug(chart.title)}.png").write_bytes(*drawn(chart, ["png"]))
+            telling = [panel for panel in chart.panels if sum(len(curve.x) for curve in panel.curves) > 1]
+            if chart.title.startswith(FIGURES) and telling:
+                (picture,) = drawn(replace(chart, panels=telling), ["png"])
+                (table / f"{slug(chart.title)}.png").write_bytes(picture)
