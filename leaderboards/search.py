@@ -72,7 +72,7 @@ def _start(dataset: str, model: str, grid: int, *, timed: bool) -> Settings:
     if model == "fno-matched":
         return _matched(dataset, layers=4)
     sized = {"samples": 100} if model == "mcno" else _with_modes(model, FIRST_MODES[dataset])
-    if model == "mcno" and timed and grid > 256:
+    if model == "mcno" and grid > 256:
         sized["train.loss_points"] = 128
     return sized | {"width": 32 if model == "mcno-lattice" else 48 if timed else 64}
 
