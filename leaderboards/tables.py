@@ -87,9 +87,9 @@ BENCHES = {
     "kdv-paper-grids": Bench("kdv", "paper", _ON_EVERY_GRID, {"resolutions": [256, 512, 1024]}),
     "burgers-samples": Bench("burgers", "paper", ["mcno"], _SAMPLES | {"resolutions": 256}, "samples"),
     "kdv-samples": Bench("kdv", "paper", ["mcno"], _SAMPLES | {"resolutions": 128}, "samples"),
-    # Models that are slower than the lattice model get the time that its 500 epochs take.
-    "burgers-tuned": replace(_tuned("burgers", 256, seeds=3), cpu_caps={"fno": 12, "mcno": 12}),
-    "kdv-tuned": replace(_tuned("kdv", 1024, seeds=3), cpu_caps={"fno": 8, "fno-matched": 8, "mcno": 8}),
+    # Models that are slower than the lattice model get the longest time that its 500 epochs took.
+    "burgers-tuned": replace(_tuned("burgers", 256, seeds=3), cpu_caps={"fno": 20, "mcno": 20}),
+    "kdv-tuned": replace(_tuned("kdv", 1024, seeds=3), cpu_caps={"fno": 13, "fno-matched": 13, "mcno": 13}),
     "kdv-tuned-fresh": _fresh(_tuned("kdv", 1024, seeds=1)),
     "burgers-long": _LONG,
     "burgers-long-fresh": _fresh(_LONG),
